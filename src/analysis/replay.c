@@ -81,6 +81,11 @@ static void find_phases(struct replay *replay, const struct timing *timing)
                 replay->components.items[i].waits_for = other;
 }
 
+static uint64_t shortened(uint64_t length, int64_t saved)
+{
+    return (uint64_t)MAX((int64_t)length - saved, 0);
+}
+
 static void find_lengths(struct replay *replay, const struct timing *timing)
 {
     vector_for_each (rank, &timing->pass.cast->ranks) {
@@ -88,12 +93,13 @@ static void find_lengths(struct replay *replay, const struct timing *timing)
         uint64_t length = timing_selected(timing, rank->main_actor, 0, UINT64_MAX);
         replay->length = MAX(replay->length, length);
         replay->most_useful = MAX(replay->most_useful, less(length, account->sum.in_mpi));
-        replay->ideal_length = MAX(replay->ideal_length, (uint64_t)MAX((int64_t)length - account->saved, 0));
-        replay->predicted_length =
-            MAX(replay->predicted_length, (uint64_t)MAX((int64_t)length - account->predicted_saved, 0));
+        replay->ideal_length = MAX(replay->ideal_length, shortened(length, account->saved));
+        replay->unchained_length = MAX(replay->unchained_length, shortened(length, account->unchained_saved));
+        replay->predicted_length = MAX(replay->predicted_length, shortened(length, account->predicted_saved));
         replay->unexplained = MAX(replay->unexplained, account->unexplained);
     }
     replay->ideal_length = MIN(MAX(replay->ideal_length, replay->most_useful), replay->length);
+    replay->unchained_length = MIN(MAX(replay->unchained_length, replay->most_useful), replay->ideal_length);
     replay->predicted_length = MAX(replay->predicted_length, replay->ideal_length);
 }
 

@@ -111,10 +111,11 @@ struct replay {
     struct phases job;
     VECTOR(struct phases) components; /* In the order of the report's. */
 
-    /* Whether the next four are known, for the time that is covered. */
+    /* Whether the next five are known, for the time that is covered. */
     bool has_lengths;
-    uint64_t length;       /* T. */
-    uint64_t ideal_length; /* On a network with no latency and unlimited bandwidth. */
+    uint64_t length;           /* T. */
+    uint64_t ideal_length;     /* On a network with no latency and unlimited bandwidth. */
+    uint64_t unchained_length; /* The same, if no receive waited for its send. */
     uint64_t predicted_length;
     uint64_t most_useful;
     bool is_whole; /* They are known, and cover all selected time. */

@@ -10,42 +10,22 @@ enum {
     SHORT_CALL = 30000, /* Nanoseconds, for a call that hardly waits. */
 };
 
-/* The work is even in sum, and yet ranks wait for each other. */
-static void find_serialisation(struct inquiry *inquiry)
+/* Shorter ones are the jitter of the calls themselves. */
+static bool is_real(const struct wait_row *wait)
+{
+    return wait && wait->time >= SHORT_CALL / 3 * wait->count;
+}
+
+/* Ends the sentence of a finding whose ranks are known. */
+static void explain_serialisation(struct inquiry *inquiry, struct finding *finding,
+                                  const struct wait_row *wait)
 {
     const struct report *report = inquiry->report;
     const struct replay *replay = &report->replay;
-    /* A rank that loses its CPU for a while makes that step uneven. */
-    uint64_t gain = less(replay->ideal_length - replay->most_useful, inquiry->queued);
-    bool is_in_messages = waits_sum(report, 1 << WAIT_LATE_SENDER) >= waits_sum(report, WAITS_IN_COLLECTIVES);
-    const struct wait_row *wait =
-        waits_longest(report, is_in_messages ? 1 << WAIT_LATE_SENDER : WAITS_IN_COLLECTIVES);
-    /* Shorter ones are the jitter of the calls themselves. */
-    if (!wait || wait->time < SHORT_CALL / 3 * wait->count)
-        return;
-    const char *id = is_in_messages                           ? "late_sender"
-                     : inquiry_has(inquiry, "load_imbalance") ? "moving_imbalance"
-                                                              : "load_imbalance";
-    struct finding *finding =
-        inquiry_add_loss(inquiry, id, gain,
-                         is_in_messages ? "Send as soon as the data is ready, or give the receiver work that "
-                                          "does not need it: post MPI_Irecv, compute, then wait."
-                                        : "Balance each step, and not only their sum; or let ranks run "
-                                          "ahead, with fewer or nonblocking collectives.");
-    if (!finding)
-        return;
     uint64_t computing = replay->path.length - replay->path.in_mpi;
     struct culprit culprit =
         culprit_on_path(report->paths, &replay->path, less(computing, report->balance.mean.useful));
-    waits_blame_ranks(finding, wait);
     finding->place = culprit.place.function ? culprit.place : inquiry_source(inquiry, &wait->cause);
-    if (is_in_messages)
-        finding_say(finding, "%s waits for messages that %s send%s late, from %s",
-                    inquiry_call(inquiry, &wait->place), inquiry_ranks(inquiry, &finding->ranks),
-                    verb_ending(&finding->ranks), inquiry_call(inquiry, &wait->cause));
-    else
-        finding_say(finding, "Some steps are less even than the ranks' totals: %s waits mostly for %s",
-                    inquiry_call(inquiry, &wait->place), inquiry_ranks(inquiry, &finding->ranks));
     if (culprit.place.function)
         finding_say(finding, ", after %s", inquiry_place(inquiry, culprit.place));
     finding_say(finding, ".");
@@ -55,6 +35,56 @@ static void find_serialisation(struct inquiry *inquiry)
                  replay_serialisation(replay), units_time(replay->ideal_length).text,
                  units_time(replay->most_useful).text);
     waits_show(inquiry, finding, wait);
+}
+
+static void find_uneven_steps(struct inquiry *inquiry, uint64_t gain)
+{
+    const struct report *report = inquiry->report;
+    /* An exchange of messages just before each collective takes over its waiting. */
+    bool shows_in_collectives = waits_sum(report, WAITS_IN_COLLECTIVES) / inquiry->ranks >= gain / 4;
+    const struct wait_row *wait =
+        waits_longest(report, WAITS_IN_COLLECTIVES | (shows_in_collectives ? 0 : 1 << WAIT_LATE_SENDER));
+    if (!is_real(wait))
+        return;
+    struct finding *finding = inquiry_add_loss(
+        inquiry, inquiry_has(inquiry, "load_imbalance") ? "moving_imbalance" : "load_imbalance", gain,
+        "Balance each step, and not only their sum; or let ranks run ahead, with fewer or nonblocking "
+        "collectives.");
+    if (!finding)
+        return;
+    waits_blame_ranks(finding, wait);
+    finding_say(finding, "Some steps are less even than the ranks' totals: %s waits mostly for %s",
+                inquiry_call(inquiry, &wait->place), inquiry_ranks(inquiry, &finding->ranks));
+    explain_serialisation(inquiry, finding, wait);
+}
+
+static void find_late_sender(struct inquiry *inquiry, uint64_t gain)
+{
+    const struct wait_row *wait = waits_longest(inquiry->report, 1 << WAIT_LATE_SENDER);
+    if (!is_real(wait))
+        return;
+    struct finding *finding =
+        inquiry_add_loss(inquiry, "late_sender", gain,
+                         "Send as soon as the data is ready, or give the receiver work that "
+                         "does not need it: post MPI_Irecv, compute, then wait.");
+    if (!finding)
+        return;
+    waits_blame_ranks(finding, wait);
+    finding_say(finding, "%s waits for messages that %s send%s late, from %s",
+                inquiry_call(inquiry, &wait->place), inquiry_ranks(inquiry, &finding->ranks),
+                verb_ending(&finding->ranks), inquiry_call(inquiry, &wait->cause));
+    explain_serialisation(inquiry, finding, wait);
+}
+
+/* The work is even in sum, and yet ranks wait for each other. Earlier sends gain only the waiting that would
+ * not move on to the next collective. */
+static void find_serialisation(struct inquiry *inquiry)
+{
+    const struct replay *replay = &inquiry->report->replay;
+    /* A rank that loses its CPU for a while makes that step uneven. */
+    uint64_t even_length = replay->most_useful + inquiry->queued;
+    find_uneven_steps(inquiry, less(replay->unchained_length, even_length));
+    find_late_sender(inquiry, less(replay->ideal_length, MAX(replay->unchained_length, even_length)));
 }
 
 static void find_late_receiver(struct inquiry *inquiry)

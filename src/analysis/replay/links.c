@@ -165,6 +165,13 @@ static ALWAYS_INLINE void need(struct needs *needs, const struct stamp *partner,
     needs->predicted = MAX(needs->predicted, predicted);
 }
 
+static void need_member(struct needs *needs, const struct stamp *member, uint64_t cost)
+{
+    need(needs, member, member->predicted + cost);
+    if (!member->is_hidden)
+        needs->unchained = MAX(needs->unchained, less(member->unchained, less(member->time, needs->end)));
+}
+
 static ALWAYS_INLINE void need_send(const struct pass *pass, struct needs *needs, const struct posting *send)
 {
     need(needs, &send->entry, send->done + (send->is_local ? 0 : pass->network.latency));
@@ -256,15 +263,15 @@ static void end_collective(struct pass *pass, struct player *player, const struc
     if (meeting->kind == CALL_FROM_ROOT && !is_own_root) {
         needs->is_unexplained |= !meeting->has_root;
         if (meeting->has_root) {
-            need(needs, &meeting->root, meeting->root.predicted + cost);
+            need_member(needs, &meeting->root, cost);
             wait_for(needs, &meeting->root, WAIT_LATE_BROADCAST, meeting->root.time);
         }
     } else if (meeting->kind == CALL_TO_ROOT && is_own_root) {
-        need(needs, latest, latest->predicted + cost);
+        need_member(needs, latest, cost);
         wait_for(needs, latest, WAIT_EARLY_REDUCE, meeting->has_guest ? meeting->first_guest.time : 0);
     } else if (meeting->kind == CALL_ALL_TO_ALL ||
                (meeting->kind == CALL_SOME_TO_SOME && latest->time <= player->span.end)) {
-        need(needs, latest, latest->predicted + cost);
+        need_member(needs, latest, cost);
         wait_for(needs, latest, WAIT_AT_COLLECTIVE, latest->time);
     } else {
         needs->predicted = MAX(needs->predicted, player->clock.predicted + transfer_time(pass, link->sent));

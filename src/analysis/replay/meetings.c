@@ -53,10 +53,12 @@ struct meeting *meetings_enter(struct meetings *meetings, uint32_t group, uint64
     }
     struct stamp *latest = &meeting->latest;
     uint64_t ideal = MAX(latest->ideal, entry->ideal);
+    uint64_t unchained = MAX(latest->unchained, entry->unchained);
     uint64_t predicted = MAX(latest->predicted, entry->predicted);
     if (entry->time > latest->time || (entry->time == latest->time && entry->actor < latest->actor))
         *latest = *entry;
     latest->ideal = ideal;
+    latest->unchained = unchained;
     latest->predicted = predicted;
     meeting->entered++;
     if (is_root) {

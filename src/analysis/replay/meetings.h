@@ -20,7 +20,7 @@ struct meeting {
     uint8_t kind;
     bool has_root;
     bool has_guest;
-    struct stamp latest; /* Its `ideal` and `predicted` are the latest of any. */
+    struct stamp latest; /* Its replayed times are the latest of any. */
     struct stamp root;
     struct stamp first_guest;        /* The earliest that is not the root. */
     VECTOR(struct passage) passages; /* For the caller's use. */

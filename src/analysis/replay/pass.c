@@ -44,6 +44,7 @@ static ALWAYS_INLINE void enter(struct pass *pass, struct player *player)
     uint64_t gap = less(player->span.begin, clock->time);
     clock->time += gap;
     clock->ideal += gap;
+    clock->unchained += gap;
     clock->predicted += gap;
     clock->site = player->span.shape->site;
     clock->function = player->span.shape->function;
@@ -59,6 +60,7 @@ static ALWAYS_INLINE void leave(struct pass *pass, struct player *player)
     needs.communicates = needs.has_blocker = false;
     needs.end = MAX(player->span.end, player->clock.time);
     needs.ideal = player->clock.ideal;
+    needs.unchained = player->clock.unchained;
     needs.predicted = player->clock.predicted;
     needs.since = player->polling_since ? player->polling_since : player->clock.time;
     pass_leave(pass, player, &needs);
@@ -150,7 +152,7 @@ static size_t seat_players(struct pass *pass, struct turn *heap, uint64_t *last)
         struct player *player = &pass->players[i];
         const struct actor *actor = player->actor = &pass->cast->actors.items[i];
         const struct cast_rank *rank = actor->rank;
-        player->clock = (struct stamp){rank->begin, rank->begin, rank->begin, .actor = i};
+        player->clock = (struct stamp){rank->begin, rank->begin, rank->begin, rank->begin, .actor = i};
         player->origin = pass->distrusts_clocks ? rank->process->active_begin : 0;
         *last = MAX(*last, MIN(rank->end, pass->until) - MIN(player->origin, pass->until));
         player->is_done = pass->is_astray || !read_first_call(pass, player);

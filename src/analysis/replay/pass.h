@@ -16,6 +16,7 @@ struct needs {
     bool is_unexplained; /* It needed a partner that is not known. */
     uint64_t end;
     uint64_t ideal; /* When its partners would have let it end. */
+    uint64_t unchained;
     uint64_t predicted;
     /* The partner that came last, if it came after `since`. */
     uint64_t since;

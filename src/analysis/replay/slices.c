@@ -2,7 +2,7 @@
 #include "analysis/replay/cuts.h"
 #include "analysis/replay/timing.h"
 
-/* The next slice takes every rank to enter the cut at its real time on all three clocks. They leave it
+/* The next slice takes every rank to enter the cut at its real time on every clock. They leave it
  * together on each, so that changes only the time that the cut itself saves, which is put right here. */
 bool timing_stop(struct pass *pass)
 {
@@ -25,6 +25,7 @@ bool timing_stop(struct pass *pass)
         const struct stamp *entry = &pass->players[i].clock;
         uint64_t real = latest->time - entry->time;
         timing->accounts[i].saved += (int64_t)(real - (latest->ideal - entry->ideal));
+        timing->accounts[i].unchained_saved += (int64_t)(real - (latest->unchained - entry->unchained));
         timing->accounts[i].predicted_saved += (int64_t)(real - (latest->predicted - entry->predicted));
     }
     return true;
@@ -81,6 +82,7 @@ static void merge(struct pass *pass, size_t member, struct scanner *answer)
         slice->in_mpi_before[i] = account->sum.in_mpi;
         add_progress(&account->sum, &accounts.items[i].sum);
         account->saved += accounts.items[i].saved;
+        account->unchained_saved += accounts.items[i].unchained_saved;
         account->predicted_saved += accounts.items[i].predicted_saved;
         account->unexplained += accounts.items[i].unexplained;
     }

@@ -44,6 +44,7 @@ static ALWAYS_INLINE void pass_time(struct stamp *clock, uint64_t length, uint64
 {
     clock->time += length;
     clock->ideal += length - saved;
+    clock->unchained += length - saved;
     clock->predicted += length - saved;
 }
 
@@ -57,10 +58,11 @@ static void end_polls(struct timing *timing, struct player *player)
     uint64_t inside = selected(timing, clock->actor, span->begin, span->end);
     uint64_t busy =
         inside && !span->shape->depth ? share_of(span->fold.busy, inside, span->end - span->begin) : 0;
-    busy = MIN(busy, MIN(clock->ideal, clock->predicted) + length);
+    busy = MIN(busy, MIN(clock->unchained, clock->predicted) + length);
     pass_time(clock, length, busy);
     clock->in_mpi = account->sum.in_mpi += busy;
     account->saved += (int64_t)busy;
+    account->unchained_saved += (int64_t)busy;
     account->predicted_saved += (int64_t)busy;
     account->polled += busy;
     account->polled_until = span->end;
@@ -191,7 +193,7 @@ static void end_call(struct pass *pass, struct player *player, const struct need
     } else if (UNLIKELY(!inside &&
                         (clock->is_hidden || !selected(timing, clock->actor, clock->time, end + 1)))) {
         /* What is selected next starts as it really did. */
-        clock->time = clock->ideal = clock->predicted = player->link_free = end;
+        clock->time = clock->ideal = clock->unchained = clock->predicted = player->link_free = end;
         pass->is_astray |= end > account->from && end < account->to;
     } else {
         account->sum.in_mpi += inside;
@@ -203,9 +205,11 @@ static void end_call(struct pass *pass, struct player *player, const struct need
             pass_time(clock, length, 0);
         } else {
             account->saved += saving(length, needs->ideal - clock->ideal, inside);
+            account->unchained_saved += saving(length, needs->unchained - clock->unchained, inside);
             account->predicted_saved += saving(length, needs->predicted - clock->predicted, inside);
             clock->time = end;
             clock->ideal = needs->ideal;
+            clock->unchained = needs->unchained;
             clock->predicted = needs->predicted;
         }
     }

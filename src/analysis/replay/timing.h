@@ -20,6 +20,7 @@ struct account {
     bool has_holes;
     struct progress sum; /* Without its `time`. */
     int64_t saved;       /* On the ideal network. */
+    int64_t unchained_saved;
     int64_t predicted_saved;
     uint64_t unexplained;
     uint64_t polled; /* Since its last call that was no empty poll. */
