@@ -1,16 +1,16 @@
 """Polls that come so fast that only some are timed."""
 
 import pytest
-from harness import OPENMPI4, SONDE, printed, report, run, statistical, total
-from mpi_checks import record
+from harness import OPENMPI4, SONDE, printed, report, run, sonde, statistical, total
+from hazards import isolated
 
 MS = 10**6
 
 
-def poll(steps, *options, heavy=0, burst=0):
+def poll(steps, *options, heavy=0, burst=0, inside=()):
     layer = OPENMPI4.build("mpi_fast_tests_layer.c", "-shared", "-fPIC", name="liblayer.so")
-    arguments = steps, heavy, burst
-    said = record(OPENMPI4, "mpi_fast_tests.c", *options, ranks=1, flags=(layer,), arguments=arguments).stdout
+    program = OPENMPI4.build("mpi_fast_tests.c", "-O0", layer)
+    said = run(*inside, *OPENMPI4.run(1), *sonde("-q", *options), program, steps, heavy, burst).stdout
     (row,) = [row for row in report()["calls"] if row["name"] == "MPI_Test"]
     return row, *map(int, said.split())
 
@@ -31,8 +31,8 @@ def test_counts_are_exact_and_delays_keep_their_side(options):
 def test_the_estimate_is_true_and_is_marked():
     row, polls, wall, slow, between, last = poll(30)
     assert row["estimated"] > polls / 10
-    # Half of the work is in the tests. The probe adds to the whole, and the clock does not wait for the last steps.
-    assert 0.15 < (row["total_ns"] - slow - last) / (wall - slow - between - last) < 0.65
+    # Half of the work is in the tests. The probe adds to the whole.
+    assert 0.22 < (row["total_ns"] - slow - last) / (wall - slow - between - last) < 0.65
     assert row["min_ns"] > 0
     assert total(report()["functions"], "self_ns", name="clock_gettime") == 0
     assert "MPI_Test (time estimated)" in run(SONDE, "report", "run").stdout
@@ -45,6 +45,12 @@ def test_a_few_slower_polls_keep_their_time(heavy, burst):
     row, _, wall, slow, between, last = poll(30, heavy=heavy, burst=burst)
     # Two thirds is, and half of that in the slower ones.
     assert 0.42 < (row["total_ns"] - slow - last) / (wall - slow - between - last) < 0.8
+
+
+def test_all_are_timed_where_the_tick_is_not_found():
+    row, polls, wall, slow, between, last = poll(0, inside=isolated("--time", "--fork", "--monotonic=1000"))
+    assert (row["count"], row["estimated"]) == (polls, 0)
+    assert slow + last - MS < row["total_ns"] < wall - between + MS
 
 
 @pytest.mark.parametrize(("steps", "burst"), [(2000, 0), (30, 50)])

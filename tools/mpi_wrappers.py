@@ -32,10 +32,12 @@ C_ONLY = re.compile(r"MPI_T_|.*_(c2f|f2c|toint|fromint|c2f08|f082c)$")
 # Calls that Fortran has without `ierror`.
 NO_ERROR_ARGUMENT = ("MPI_Pcontrol", "MPI_Wtime", "MPI_Wtick", "MPI_Aint_add", "MPI_Aint_diff")
 C_POINTER_FORMS = ("MPI_Alloc_mem", "MPI_Win_allocate", "MPI_Win_allocate_shared", "MPI_Win_shared_query")
-# The arguments of the calls that straight.c takes.
-STRAIGHT = {
-    "pointer int handle int int comm": "send",
-    "pointer int handle int int comm status": "receive",
+# The calls from C that try a shorter path than mpi_dispatch, by their pattern and arguments.
+SHORT_PATHS = {
+    ("send", "pointer int handle int int comm"): "mpi_straight_send",
+    ("receive", "pointer int handle int int comm status"): "mpi_straight_receive",
+    ("complete", "pointer int* status"): "mpi_retest",
+    ("complete", "int pointer int* int* status"): "mpi_retest_any",
 }
 WORD_COUNTS = (6, 8, 14)  # The signatures that mpi_call_forward knows.
 
@@ -112,7 +114,7 @@ def symbols(f: Function) -> Iterator[Tuple[str, str, int]]:
 
 def dispatcher(f: Function, binding: str) -> str:
     types = " ".join("status" if a.name == "status" else a.type for a in f.arguments)
-    return f"mpi_straight_{f.pattern}" if binding == "C" and STRAIGHT.get(types) == f.pattern else "mpi_dispatch"
+    return SHORT_PATHS.get((f.pattern, types), "mpi_dispatch") if binding == "C" else "mpi_dispatch"
 
 
 def generate(functions: List[Function], first: int) -> Iterator[str]:

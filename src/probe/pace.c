@@ -28,7 +28,7 @@ void probe_pace_offer(struct probe_thread *thread, const void *caller)
         thread->pace = (struct probe_pace){.caller = caller,
                                            .period = ticks_of(thread, SLOWEST_PACE),
                                            .trust = -(int64_t)ticks_of(thread, FIRST_DOUBT)};
-    thread->pace.skips = false;
+    thread->pace.tick = 0;
 }
 
 void probe_pace_observe(struct probe_thread *thread, uint64_t end, bool timed)
@@ -38,8 +38,9 @@ void probe_pace_observe(struct probe_thread *thread, uint64_t end, bool timed)
     uint64_t slowest = ticks_of(thread, SLOWEST_PACE);
     uint64_t allowed = slowest + pace->skipped * MIN(2 * pace->period, slowest);
     uint64_t delay = less(elapsed, allowed);
-    uint64_t cost = timed && !pace->skipped ? delay : COST_OF_A_GUESS * delay;
-    pace->skips = false;
+    bool is_placed = (timed && !pace->skipped) || !probe_pace_is_in_tick(pace);
+    uint64_t cost = is_placed ? delay : COST_OF_A_GUESS * delay;
+    pace->tick = 0;
     if (delay)
         pace->trust = MAX(pace->trust - (int64_t)cost, -(int64_t)ticks_of(thread, MOST_DOUBT));
     else
@@ -56,8 +57,9 @@ void probe_pace_grant(struct probe_thread *thread, uint64_t ready, uint64_t begi
         /* At random, since an MPI may do more in every eighth poll. */
         pace->left = LEAST_UNTIMED + (uint32_t)(end % UNTIMED_RANGE);
     }
-    pace->tick = system_time(CLOCK_MONOTONIC_COARSE);
-    pace->skips = pace->left;
+    pace->ticker = probe_tick_find();
+    pace->tick = probe_tick_read(pace->ticker);
+    thread->writer.ring->folds->span.shape.tag = EVENT_TAG_ESTIMATED;
     thread->writer.ring->open->begin = end;
 }
 

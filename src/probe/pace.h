@@ -5,12 +5,12 @@
  * stands for those that follow it. Their fold is marked as estimated.
  *
  * Two things keep a slow poll, or slow work between polls, from being taken for the other. The kernel's tick,
- * which is read from memory around each poll, places whatever lasts longer than that. And once shorter delays
- * among untimed polls come to a twentieth of the time, all are timed until that share has fallen. */
+ * which is read from memory around each poll (probe/tick.h), places whatever lasts longer than that. And once
+ * shorter delays among untimed polls come to a twentieth of the time, all are timed until that share has
+ * fallen. Without the tick, all are timed. */
 #ifndef SONDE_PROBE_PACE_H
 #define SONDE_PROBE_PACE_H
 
-#include "base/system_time.h"
 #include "probe/thread.h"
 
 enum {
@@ -19,18 +19,19 @@ enum {
 
 static ALWAYS_INLINE bool probe_pace_is_in_tick(const struct probe_pace *pace)
 {
-    return system_time(CLOCK_MONOTONIC_COARSE) == pace->tick;
+    return probe_tick_read(pace->ticker) == pace->tick;
 }
 
 static ALWAYS_INLINE bool probe_pace_skips(const struct probe_pace *pace)
 {
-    return pace->skips && probe_pace_is_in_tick(pace);
+    return pace->left && probe_pace_is_in_tick(pace);
 }
 
 /* The rest need a thread that is busy, with one fold. */
 static ALWAYS_INLINE bool probe_pace_is_steady(const struct probe_thread *thread)
 {
-    return thread->pace.trust > 0 && thread->writer.ring->folds->fold.count >= PROBE_PACE_LEAST_FOLD;
+    return thread->pace.trust > 0 && thread->writer.ring->folds->fold.count >= PROBE_PACE_LEAST_FOLD &&
+           probe_tick_find();
 }
 
 /* For a poll that the next may repeat. */

@@ -6,6 +6,7 @@
 
 #include "base/api.h"
 #include "probe/team_place.h"
+#include "probe/tick.h"
 #include "wire/ring.h"
 #include "wire/session.h"
 
@@ -26,8 +27,6 @@ struct probe_repeat {
     void *library;
     void *local;
     uint16_t symbol;
-    uint8_t request; /* The positions of two arguments, from 0. */
-    uint8_t flag;
 };
 
 /* What is known of the polls from one place (probe/pace.h). Times are in the clock's ticks. */
@@ -37,10 +36,10 @@ struct probe_pace {
     uint64_t length; /* Of the last sample, without the clock's own time. */
     uint64_t period; /* From one untimed poll to the next. */
     uint64_t owed;
-    uint64_t tick;    /* The kernel's coarse time at the last that was timed. */
+    const volatile struct probe_tick *ticker; /* Known once any go untimed. */
+    uint64_t tick;                            /* Until it passes, polls may go untimed. Or 0. */
     uint32_t left;    /* Untimed polls until the next sample, which may be in a later fold. */
     uint32_t skipped; /* Were counted in the fold, which lacks their time. */
-    bool skips;       /* The next may go untimed. */
 };
 
 struct probe_thread {

@@ -196,8 +196,6 @@ struct unwind_stack unwinder_walk(struct unwinder *unwinder)
     const uint32_t own = unwinder->own_module ? unwinder->own_module : UINT32_MAX;
     const uint32_t interpreter = merge.python_count ? unwinder->python_module : UINT32_MAX;
     uint64_t hook = next_hook(&merge);
-    /* The probe was interrupted at work if it has one of so many innermost frames. */
-    size_t own_reach = request->from_wrapper ? 0 : request->reads_clock ? 3 : 1;
 
     for (size_t i = 0; i < native->count; i++) {
         uint64_t frame = native->frames[i].frame;
@@ -214,11 +212,8 @@ struct unwind_stack unwinder_walk(struct unwinder *unwinder)
             continue;
         }
         if (module == own) {
-            if (i < own_reach) {
-                own_reach = 0;
-                merge.first = unwinder->frames + FRAME_MAX_DEPTH;
+            if (!i && !request->from_wrapper)
                 put(&merge, frame_make(FRAME_MARK, FRAME_MARK_OVERHEAD));
-            }
             put_calls(&merge, bottom, native->frames[i].top);
             hook = next_hook(&merge);
             continue;

@@ -36,7 +36,6 @@ struct unwind_request {
     struct unwind_registers registers;
     struct python_thread thread;
     bool from_wrapper; /* Rather than from an interruption, which may have caught the probe at work. */
-    bool reads_clock;  /* The probe may be in libc or the vDSO for that. */
     size_t call_count;
     struct unwind_call calls[EVENT_MAX_DEPTH]; /* The outermost first. */
 };

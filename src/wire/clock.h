@@ -23,15 +23,14 @@ static ALWAYS_INLINE uint64_t wire_clock_read(bool counter)
 #endif
 }
 
-/* Waits for all earlier instructions first. */
-static ALWAYS_INLINE uint64_t wire_clock_read_in_order(bool counter)
+/* Waits for all earlier instructions, which a reading need not. */
+static ALWAYS_INLINE void wire_clock_fence(void)
 {
 #if defined(__x86_64__)
     __builtin_ia32_lfence();
 #else
     __asm__ volatile("isb");
 #endif
-    return wire_clock_read(counter);
 }
 
 #endif

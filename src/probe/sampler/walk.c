@@ -89,7 +89,6 @@ void walk_write_stack(struct sampler *sampler, const struct probe_thread *thread
     }
     begin_walk(sampler);
     request->from_wrapper = !frame_metric_is_sampled(record->metric);
-    request->reads_clock = thread->busy && thread->repeat.caller;
     request->call_count = 0;
     for (uint32_t i = 0; i < thread->depth; i++)
         if (thread->writer.ring->open[i].header.kind == WIRE_SPAN)

@@ -214,11 +214,8 @@ static __attribute__((noinline)) word dispatch_paused(unsigned number, word *arg
 
 word mpi_dispatch(unsigned number, word *args, const void *caller)
 {
-    struct probe_thread *thread = probe_this_thread;
-    if (thread && mpi_retest_applies(thread, number, args, caller))
-        return mpi_retest(thread, args);
-    return UNLIKELY(probe_is_paused(thread)) ? dispatch_paused(number, args, caller)
-                                             : dispatch(number, args, caller, false);
+    return UNLIKELY(probe_is_paused(probe_this_thread)) ? dispatch_paused(number, args, caller)
+                                                        : dispatch(number, args, caller, false);
 }
 
 void mpi_pattern_timed(struct mpi_call *call)

@@ -12,6 +12,9 @@ word mpi_dispatch(unsigned number, word *args, const void *caller);
 /* Or first here, if its arguments are those of MPI_Send or MPI_Recv in C. */
 word mpi_straight_send(unsigned number, word *args, const void *caller);
 word mpi_straight_receive(unsigned number, word *args, const void *caller);
+/* Or here, if they are those of MPI_Test or MPI_Testany (retest.h). */
+word mpi_retest(unsigned number, word *args, const void *caller);
+word mpi_retest_any(unsigned number, word *args, const void *caller);
 
 static inline double mpi_word_to_double(word bits)
 {

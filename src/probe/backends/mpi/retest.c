@@ -16,8 +16,6 @@ void mpi_retest_offer(const struct mpi_call *call, unsigned symbol, const void *
         .library = call->mpi,
         .local = call->local,
         .symbol = (uint16_t)symbol,
-        .request = function->positions[MPI_SLOT_REQUEST] - 1,
-        .flag = function->positions[MPI_SLOT_FLAG] - 1,
     };
     probe_pace_offer(thread, caller);
 }
@@ -46,29 +44,37 @@ static __attribute__((noinline)) word conclude(struct mpi_call *call, word reque
     return call->result;
 }
 
-static ALWAYS_INLINE word retest(struct probe_thread *thread, word *args, bool timed)
+/* A sample is timed between fences. So is an empty stretch before it, which gives the clock's own time. */
+static ALWAYS_INLINE word retest(struct probe_thread *thread, word *args, bool is_any, bool timed)
 {
     const struct probe_repeat *repeat = &thread->repeat;
     const struct mpi_library *mpi = repeat->library;
     struct mpi_call call;
     call.local = repeat->local;
-    const void *handle = (const void *)args[repeat->request];
+    const void *handle = (const void *)args[is_any];
     word request = mpi->abi.handle_mask == UINT32_MAX ? *(const uint32_t *)handle : *(const word *)handle;
     uint64_t since = mpi_requests_now(mpi);
-    const int *flag = (const int *)args[repeat->flag];
-    word *status = &args[repeat->flag + 1];
+    word *status = &args[is_any ? 4 : 2];
     if (*status == mpi->abi.status_ignore) {
         memset(call.status, 0, sizeof call.status);
         *status = (word)call.status;
     }
     bool is_sample = timed && !thread->pace.left && probe_pace_is_steady(thread);
-    uint64_t ready = is_sample ? wire_clock_read_in_order(thread->counter) : 0;
+    uint64_t ready = 0;
+    if (is_sample) {
+        wire_clock_fence();
+        ready = wire_clock_read(thread->counter);
+        wire_clock_fence();
+    }
     uint64_t begin = probe_call_reopen(thread, &call.base, timed);
-    word result =
-        ((word(*)(word, word, word, word, word))repeat->target)(args[0], args[1], args[2], args[3], args[4]);
+    word result = is_any ? ((word(*)(word, word, word, word, word))repeat->target)(args[0], args[1], args[2],
+                                                                                   args[3], args[4])
+                         : ((word(*)(word, word, word))repeat->target)(args[0], args[1], args[2]);
+    if (is_sample)
+        wire_clock_fence();
     uint64_t end = timed ? wire_clock_read(thread->counter) : 0;
     bool is_alone = probe_call_reclaim(thread);
-    bool is_empty = !(int)result && !*flag;
+    bool is_empty = !(int)result && !*(const int *)args[is_any ? 3 : 1];
     if (LIKELY(!timed && is_alone && is_empty && probe_pace_is_in_tick(&thread->pace))) {
         probe_call_refold_untimed(thread);
         probe_call_release(thread);
@@ -91,7 +97,28 @@ static ALWAYS_INLINE word retest(struct probe_thread *thread, word *args, bool t
     return conclude(&call, request, since, timed);
 }
 
-word mpi_retest(struct probe_thread *thread, word *args)
+static NOINLINE word retest_timed(struct probe_thread *thread, word *args, bool is_any)
 {
-    return probe_pace_skips(&thread->pace) ? retest(thread, args, false) : retest(thread, args, true);
+    return retest(thread, args, is_any, true);
+}
+
+/* MPI_Testany has a count before its requests, and an index after them. */
+static ALWAYS_INLINE word run(unsigned number, word *args, const void *caller, bool is_any)
+{
+    struct probe_thread *thread = probe_this_thread;
+    if (UNLIKELY(!thread || thread->repeat.symbol != number || !args[is_any] ||
+                 (is_any && (int)args[0] != 1) || !probe_call_claim_repeat(thread, caller)))
+        return mpi_dispatch(number, args, caller);
+    return LIKELY(probe_pace_skips(&thread->pace)) ? retest(thread, args, is_any, false)
+                                                   : retest_timed(thread, args, is_any);
+}
+
+word mpi_retest(unsigned number, word *args, const void *caller)
+{
+    return run(number, args, caller, false);
+}
+
+word mpi_retest_any(unsigned number, word *args, const void *caller)
+{
+    return run(number, args, caller, true);
 }
