@@ -7,8 +7,9 @@ import pytest
 from harness import MPICH4, OPENMPI4, PROGRAMS, SONDE, build, line_of, report, run, sonde, statistical, total
 from opencl import POCL
 from written_devices import TO_DEVICE, Device, Launch, Operation, copy, write_device_rank
-from written_runs import MS, POST, RECEIVE, Span, collective, receive, record, send, signed, write_rank
+from written_runs import MS, POST, RECEIVE, Span, collective, record, send, signed, write_rank
 from written_stacks import Stacks
+from written_steps import IN_TURN, SLOW_RECEIVER, SLOW_SENDER, write_steps
 
 PLANTED = "uneven moving late_sender late_receiver small_messages small_collectives large_messages one_core one_writer"
 PLANTED += (
@@ -170,23 +171,6 @@ def test_steps_that_a_lack_of_cpus_makes_uneven_are_not_blamed(queued, expected)
         thread = record(31, 0, str(rank), str(rank), 0, 100 + rank, 8, 1, 0, 1002 * MS, 1002 * MS - queued, queued, 0)
         write_rank(rank, spans, more_totals=thread)
     assert [finding["id"] for finding in report()["findings"]] == expected
-
-
-def write_steps(*steps):
-    """In each, rank 0 computes, sends and computes; rank 1 computes, receives and computes; and they meet."""
-    spans, now = ([Span("MPI_Init", 0, MS)], [Span("MPI_Init", 0, MS)]), MS
-    for serial, step in enumerate(steps, 1):
-        before_send, after_send, before_receive, after_receive = (time * MS for time in step)
-        sent, posted = now + before_send, now + before_receive
-        entries = sent + after_send, max(sent, posted) + after_receive
-        now = max(entries)
-        spans[0].extend([send(sent, sent, 1), collective(entries[0], now, serial)])
-        spans[1].extend([receive(posted, max(sent, posted), 0), collective(entries[1], now, serial)])
-    for rank in range(2):
-        write_rank(rank, [*spans[rank], Span("MPI_Finalize", now, now + MS)])
-
-
-SLOW_SENDER, SLOW_RECEIVER, IN_TURN = (400, 1, 100, 1), (100, 1, 400, 1), (200, 1, 1, 200)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,10 @@ import random
 from pathlib import Path
 
 import pytest
-from harness import MPICH4, MPICH5, OPENMPI4, OPENMPI5, SANITIZED, SONDE, each, run
+from harness import MPICH4, MPICH5, OPENMPI4, OPENMPI5, SANITIZED, SONDE, each, report, run
 from shared_runs import copy_run
 from written_runs import MS, Span, collective, receive, send, write_rank
+from written_steps import IN_TURN, SLOW_RECEIVER, SLOW_SENDER, write_steps
 
 # MPI's own leaks are not ours.
 CHECKED = "env", "ASAN_OPTIONS=detect_leaks=0", SANITIZED / "sonde"
@@ -66,6 +67,12 @@ def write_random_job(seed, ranks=5, steps=40):
 def test_random_jobs_with_cuts_that_hold_and_cuts_that_do_not(seed):
     write_random_job(seed)
     assert "only 1 of" not in shared("report", "run", "--json", "--network", "2us,100GB/s", ranks=6)
+
+
+def test_the_gains_of_findings_add_up_across_cuts():
+    write_steps(*[SLOW_SENDER, SLOW_RECEIVER, IN_TURN] * 20)
+    assert [finding["id"] for finding in report()["findings"]] == ["load_imbalance", "late_sender"]
+    assert shared("report", "run", "--json", ranks=5) == ""
 
 
 def same_trees(first, second):
