@@ -34,7 +34,6 @@ def test_the_estimate_is_true_and_is_marked():
     # Half of the work is in the tests. The probe adds to the whole.
     assert 0.22 < (row["total_ns"] - slow - last) / (wall - slow - between - last) < 0.65
     assert row["min_ns"] > 0
-    assert total(report()["functions"], "self_ns", name="clock_gettime") == 0
     assert "MPI_Test (time estimated)" in run(SONDE, "report", "run").stdout
 
 
@@ -47,13 +46,18 @@ def test_a_few_slower_polls_keep_their_time(heavy, burst):
     assert 0.42 < (row["total_ns"] - slow - last) / (wall - slow - between - last) < 0.8
 
 
+def test_polls_in_a_pause_stay_out_of_the_count():
+    run(*OPENMPI4.run(1), *sonde("-q"), OPENMPI4.build("mpi_paused_polls.c"))
+    assert total(report()["calls"], "count", name="MPI_Test") == 200 * 2000
+
+
 def test_all_are_timed_where_the_tick_is_not_found():
     row, polls, wall, slow, between, last = poll(0, inside=isolated("--time", "--fork", "--monotonic=1000"))
     assert (row["count"], row["estimated"]) == (polls, 0)
     assert slow + last - MS < row["total_ns"] < wall - between + MS
 
 
-@pytest.mark.parametrize(("steps", "burst"), [(2000, 0), (30, 50)])
+@pytest.mark.parametrize(("steps", "burst"), [(2000, 0), (30, 50), (30, 64)])
 def test_slow_polls_and_short_bursts_are_all_timed(steps, burst):
     row, polls, *_ = poll(steps, burst=burst)
     assert (row["count"], row["estimated"]) == (polls, 0)

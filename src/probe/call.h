@@ -269,6 +269,7 @@ static ALWAYS_INLINE void probe_call_refold_untimed(struct probe_thread *thread)
 {
     struct wire_ring *ring = thread->writer.ring;
     atomic_store_explicit(&ring->open_count, 0, memory_order_release);
+    ring->folds->span.shape.tag = EVENT_TAG_ESTIMATED;
     ring->folds->fold.count++;
     thread->pace.left--;
     thread->pace.skipped++;

@@ -59,7 +59,6 @@ void probe_pace_grant(struct probe_thread *thread, uint64_t ready, uint64_t begi
     }
     pace->ticker = probe_tick_find();
     pace->tick = probe_tick_read(pace->ticker);
-    thread->writer.ring->folds->span.shape.tag = EVENT_TAG_ESTIMATED;
     thread->writer.ring->open->begin = end;
 }
 

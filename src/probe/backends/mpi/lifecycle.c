@@ -82,6 +82,9 @@ void mpi_pattern_abort(struct mpi_call *call)
 void mpi_pattern_control(struct mpi_call *call)
 {
     int level = call->binding == MPI_BINDING_C ? (int)call->args[0] : *(const int *)call->args[0];
+    /* The thread is busy with this call, so probe_pause would leave its folds open. */
+    if (call->base.thread->fold_count)
+        probe_thread_flush_folds(call->base.thread);
     if (level == 1)
         probe_pause(false);
     if (mpi_call_run(call) && level == 0)
