@@ -186,6 +186,22 @@ def test_earlier_sends_gain_only_what_the_next_collective_would_not_take(steps, 
     assert {finding["id"]: finding["gain_ns"] / MS for finding in report()["findings"]} == expected
 
 
+def test_two_causes_of_serialisation_are_not_told_apart_by_place():
+    caveat = "may belong to the other"
+    write_steps(SLOW_SENDER, SLOW_RECEIVER, IN_TURN)
+    assert " ".join(run(SONDE, "report", "run").stdout.split()).count(caveat) == 2
+    write_steps(IN_TURN)
+    assert caveat not in " ".join(run(SONDE, "report", "run").stdout.split())
+
+
+def test_a_late_send_comes_after_the_work_of_the_sender():
+    receiver = Stacks().sample("main:11 call0", 200).sample("main:12 consume:31", 300)
+    stacks = Stacks().sample("main:10 produce:21", 200), receiver
+    write_steps((200, 1, 1, 300), options=[own.options() for own in stacks])
+    (finding,) = (finding for finding in findings() if finding["id"] == "late_sender")
+    assert (finding["ranks"], finding["function"]) == ([0], "produce")
+
+
 @pytest.mark.parametrize(("works", "gains"), [((920, 920), []), ((1000, 840), [80]), ((800, 800), [200])])
 def test_threads_that_end_a_little_apart_are_not_uneven(works, gains):
     team, member = 1, 2

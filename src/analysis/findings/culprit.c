@@ -1,6 +1,7 @@
 #include "analysis/findings/culprit.h"
 
 #include "analysis/blame.h"
+#include "analysis/findings/inquiry.h"
 #include "base/memory.h"
 
 /* Shares of the difference that a function must account for: by itself, or with what it calls. */
@@ -96,10 +97,20 @@ struct culprit culprit_of_weights(const struct paths *paths, culprit_filter *cou
     return find(paths, excess, expected);
 }
 
-struct culprit culprit_on_path(const struct paths *paths, const struct critical_path *path, uint64_t expected)
+struct culprit culprit_on_path(const struct paths *paths, const struct critical_path *path,
+                               const struct rank_set *ranks, uint64_t expected)
 {
+    if (!path->nodes)
+        return (struct culprit){0};
     double *excess = memory_zeroed(paths->nodes.count, sizeof *excess);
-    for (size_t node = 0; path->nodes && node < paths->nodes.count; node++)
-        excess[node] = (double)path->nodes[node].time - (double)path->nodes[node].mean;
-    return find(paths, excess, expected);
+    vector_for_each (weight, &paths->weights) {
+        const struct process_record *process = recording_track_process(weight->recording, weight->track);
+        const struct critical_node *node = &path->nodes[weight->node];
+        if (process->is_rank && rank_set_contains(ranks, process->rank))
+            excess[weight->node] = (double)node->time - (double)node->mean;
+    }
+    uint64_t computing = 0;
+    vector_for_each (rank, &path->ranks)
+        computing += rank_set_contains(ranks, rank->rank) ? rank->time - rank->in_mpi : 0;
+    return find(paths, excess, part_of(expected, computing, path->length - path->in_mpi));
 }

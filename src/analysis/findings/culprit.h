@@ -15,8 +15,9 @@ typedef double culprit_weigher(const void *context, const struct recording *reco
 /* `expected` is the difference that is to be explained. */
 struct culprit culprit_among_threads(const struct paths *paths, culprit_weigher *weigh, const void *context,
                                      uint64_t expected);
+/* The same, but only code that those ranks ran can be named, for their share of it. */
 struct culprit culprit_on_path(const struct paths *paths, const struct critical_path *path,
-                               uint64_t expected);
+                               const struct rank_set *ranks, uint64_t expected);
 
 typedef bool culprit_filter(const struct paths *paths, const struct path_weight *weight);
 

@@ -3,6 +3,9 @@
 #include "analysis/findings/waits.h"
 
 #define POOR_TRANSFER 0.8
+#define SEND_EARLIER                                                                                       \
+    "Send as soon as the data is ready, or give the receiver work that does not need it: post MPI_Irecv, " \
+    "compute, then wait."
 
 enum {
     SMALL_BYTES = 1024,
@@ -23,8 +26,8 @@ static void explain_serialisation(struct inquiry *inquiry, struct finding *findi
     const struct report *report = inquiry->report;
     const struct replay *replay = &report->replay;
     uint64_t computing = replay->path.length - replay->path.in_mpi;
-    struct culprit culprit =
-        culprit_on_path(report->paths, &replay->path, less(computing, report->balance.mean.useful));
+    struct culprit culprit = culprit_on_path(report->paths, &replay->path, &finding->ranks,
+                                             less(computing, report->balance.mean.useful));
     finding->place = culprit.place.function ? culprit.place : inquiry_source(inquiry, &wait->cause);
     if (culprit.place.function)
         finding_say(finding, ", after %s", inquiry_place(inquiry, culprit.place));
@@ -63,13 +66,12 @@ static void find_late_sender(struct inquiry *inquiry, uint64_t gain)
     const struct wait_row *wait = waits_longest(inquiry->report, 1 << WAIT_LATE_SENDER);
     if (!is_real(wait))
         return;
-    struct finding *finding =
-        inquiry_add_loss(inquiry, "late_sender", gain,
-                         "Send as soon as the data is ready, or give the receiver work that "
-                         "does not need it: post MPI_Irecv, compute, then wait.");
+    struct finding *finding = inquiry_add_loss(inquiry, "late_sender", gain, SEND_EARLIER);
     if (!finding)
         return;
     waits_blame_ranks(finding, wait);
+    if (rank_set_count(&finding->ranks) > 1)
+        finding->advice = SEND_EARLIER " If the ranks have more work in turn, balance each step.";
     finding_say(finding, "%s waits for messages that %s send%s late, from %s",
                 inquiry_call(inquiry, &wait->place), inquiry_ranks(inquiry, &finding->ranks),
                 verb_ending(&finding->ranks), inquiry_call(inquiry, &wait->cause));
@@ -83,8 +85,14 @@ static void find_serialisation(struct inquiry *inquiry)
     const struct replay *replay = &inquiry->report->replay;
     /* A rank that loses its CPU for a while makes that step uneven. */
     uint64_t even_length = replay->most_useful + inquiry->queued;
+    size_t first = inquiry->findings->list.count;
     find_uneven_steps(inquiry, less(replay->unchained_length, even_length));
     find_late_sender(inquiry, less(replay->ideal_length, MAX(replay->unchained_length, even_length)));
+    bool has_both = inquiry->findings->list.count == first + 2;
+    for (size_t i = 0; has_both && i < 2; i++)
+        finding_show(&inquiry->findings->list.items[first + i],
+                     "There are both uneven steps and late senders. Each has its own gain, but the calls and "
+                     "the function named for one may belong to the other.");
 }
 
 static void find_late_receiver(struct inquiry *inquiry)

@@ -9,9 +9,8 @@
 /* Where a thread stands on each of a replay's clocks, as it enters or leaves a call. */
 struct stamp {
     uint64_t time;
-    uint64_t ideal; /* On a network that takes no time. */
-    uint64_t
-        unchained; /* The same, if no receive waited for its send, so that only collectives hold ranks up. */
+    uint64_t ideal;     /* On a network that takes no time. */
+    uint64_t unchained; /* The same, if no receive waited for its send. */
     uint64_t predicted; /* On the network that was asked about. */
     uint64_t in_mpi;    /* So far, as is the next. */
     uint64_t foreign;   /* Waiting that another component caused. */
