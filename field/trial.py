@@ -13,6 +13,7 @@ from field.verdict import Verdict
 
 LEAST_WHOLE_STACKS = 0.995
 MOST_POINTS_APART = 3
+LEAST_CONFIRMED = 0.5  # Of the gain of a finding that is laid to the host.
 
 # By phase: its share by the program's own timers, and by sonde.
 Shares = dict[str, tuple[float, float]]
@@ -48,6 +49,8 @@ class Trial:
     preparations: Sequence[Words] = ()
     environment: Mapping[str, str] = dataclasses.field(default_factory=dict)
     timed_ranks: str | None = None  # Those that the program's timers cover, if not all.
+    # The seconds that the host made this very run lose, measured without sonde, by the finding that would name them.
+    host_losses: Callable[[Outcome], Mapping[str, float]] = lambda _: {}
 
     def perform(self, setting: Setting, profiler: Words) -> Outcome:
         assert setting.folder
@@ -68,7 +71,7 @@ class Trial:
         if self.shares:
             ranks = ("--ranks", self.timed_ranks) if self.timed_ranks else ()
             yield check_shares(self.shares(profiled, account.report(setting, "--tree", *ranks)))
-        yield check_finding(self.diagnosis, report)
+        yield check_finding(self.diagnosis, self.host_losses(profiled), report)
 
 
 def matches(pattern: str, text: str) -> list[str]:
@@ -109,16 +112,23 @@ def check_shares(shares: Shares) -> Verdict:
     return Verdict("shares", apart <= MOST_POINTS_APART, f"at most {apart:.1f} points apart", tuple(details))
 
 
-def check_finding(diagnosis: Diagnosis, report: Report) -> Verdict:
-    findings = report["findings"]
+def check_finding(diagnosis: Diagnosis, host_losses: Mapping[str, float], report: Report) -> Verdict:
+    details = [f"{name}, measured by another tool: {lost:.2f} s" for name, lost in host_losses.items()]
+    findings = []
+    for row in report["findings"]:
+        gain = (row["gain_ns"] or 0) / 1e9
+        is_confirmed = 0 < LEAST_CONFIRMED * gain <= host_losses.get(row["id"], 0)
+        details.append(f"{row['id']} [{gain:.1f} s{', confirmed' * is_confirmed}]: {row['text']}")
+        if not is_confirmed:
+            findings.append(row)
     if not findings:
-        return Verdict("first finding", not diagnosis.id, "none")
+        figure = "none but the host's" if report["findings"] else "none"
+        return Verdict("first finding", not diagnosis.id, figure, tuple(details))
     first = findings[0]
     holds = (
         first["id"] in (diagnosis.id, *diagnosis.rivals)
         and diagnosis.function in (None, first["function"])
         and diagnosis.ranks in (None, first["ranks"])
     )
-    details = [f"{row['id']} [{(row['gain_ns'] or 0) / 1e9:.1f} s]: {row['text']}" for row in findings]
     remark = "" if holds else f", and not {diagnosis.id or 'none'}"
     return Verdict("first finding", holds, first["id"] + remark, tuple(details))

@@ -1,11 +1,13 @@
 """GROMACS with MPI and OpenMP, on a box of water."""
 
+import dataclasses
 import hashlib
 from collections.abc import Callable
 
 from commands import Words
 from workspace import CORES, MPIRUN
 
+from field import uneven_threads
 from field.account import INPUTS, Report
 from field.call_tree import top_down
 from field.launchers import two_ranks_sharing
@@ -50,10 +52,16 @@ def water(
     )
 
 
+def host_losses(outcome: Outcome) -> dict[str, float]:
+    """Its threads wait in the OpenMP runtime, so their time in its own library is work."""
+    return {"thread_imbalance": uneven_threads.seconds_lost(outcome.folder, "libgromacs", THREADS)}
+
+
 def trial() -> Trial:
     """With a core for each thread: two ranks, or one on a small machine."""
     ranks = 2 if len(CORES) >= 2 * THREADS else 1
-    return water([MPIRUN, "-n", ranks, "--bind-to", "none"], 4000 * ranks, shares, Diagnosis(None))
+    launcher = [*uneven_threads.WATCHER, MPIRUN, "-n", ranks, "--bind-to", "none"]
+    return dataclasses.replace(water(launcher, 4000 * ranks, shares, Diagnosis(None)), host_losses=host_losses)
 
 
 def crowded_trial() -> Trial:
