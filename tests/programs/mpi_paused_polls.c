@@ -1,5 +1,6 @@
 /* Rounds of fast tests that find nothing, every second one in a pause. */
 #include <mpi.h>
+#include <stddef.h>
 
 enum {
     ROUNDS = 400,
