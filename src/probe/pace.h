@@ -27,6 +27,12 @@ static ALWAYS_INLINE bool probe_pace_skips(const struct probe_pace *pace)
     return pace->left && probe_pace_is_in_tick(pace);
 }
 
+/* For the sampler's handler, whose delay is then placed as a tick's is. */
+static inline void probe_pace_interrupt(struct probe_pace *pace)
+{
+    pace->tick = 0;
+}
+
 /* The rest need a thread that is busy, with one fold. */
 static ALWAYS_INLINE bool probe_pace_is_steady(const struct probe_thread *thread)
 {

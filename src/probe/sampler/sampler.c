@@ -1,5 +1,6 @@
 #include "probe/sampler/sampler.h"
 
+#include "probe/pace.h"
 #include "probe/pause.h"
 #include "probe/pool.h"
 #include "probe/sampler/signal_stack.h"
@@ -57,6 +58,7 @@ static bool take_signal(const siginfo_t *info, const ucontext_t *context)
     struct wire_stack record = {.metric = METRIC_CPU, .count = 1};
     if (!sampler || !sampler->running || !source_weigh(&sampler->source, info, &record))
         return true;
+    probe_pace_interrupt(&thread->pace);
     record.time = read_clock(thread);
     if (sampler->ring->closed) {
         source_stop_timer(&sampler->source);

@@ -21,8 +21,7 @@ void mpi_retest_offer(const struct mpi_call *call, unsigned symbol, const void *
 }
 
 /* `call` has its end, result, arguments, library and function. */
-static __attribute__((noinline)) word conclude(struct mpi_call *call, word request, uint64_t since,
-                                               bool timed)
+static NOINLINE word conclude(struct mpi_call *call, word request, uint64_t since, bool timed)
 {
     struct probe_thread *thread = call->base.thread;
     if (!thread->writer.ring || thread != probe_this_thread)
@@ -44,62 +43,100 @@ static __attribute__((noinline)) word conclude(struct mpi_call *call, word reque
     return call->result;
 }
 
-/* A sample is timed between fences. So is an empty stretch before it, which gives the clock's own time. */
-static ALWAYS_INLINE word retest(struct probe_thread *thread, word *args, bool is_any, bool timed)
-{
-    const struct probe_repeat *repeat = &thread->repeat;
-    const struct mpi_library *mpi = repeat->library;
+/* What is needed only if the test finds something. It waits in memory, which spares saving registers. */
+struct retest {
     struct mpi_call call;
-    call.local = repeat->local;
+    word request;
+    uint64_t since;
+};
+
+static ALWAYS_INLINE void prepare(struct retest *test, struct probe_thread *thread, word *args, bool is_any)
+{
+    const struct mpi_library *mpi = thread->repeat.library;
     const void *handle = (const void *)args[is_any];
-    word request = mpi->abi.handle_mask == UINT32_MAX ? *(const uint32_t *)handle : *(const word *)handle;
-    uint64_t since = mpi_requests_now(mpi);
     word *status = &args[is_any ? 4 : 2];
+    test->call.local = thread->repeat.local;
+    test->request = mpi->abi.handle_mask == UINT32_MAX ? *(const uint32_t *)handle : *(const word *)handle;
+    test->since = mpi_requests_now(mpi);
     if (*status == mpi->abi.status_ignore) {
-        memset(call.status, 0, sizeof call.status);
-        *status = (word)call.status;
+        memset(test->call.status, 0, sizeof test->call.status);
+        *status = (word)test->call.status;
     }
-    bool is_sample = timed && !thread->pace.left && probe_pace_is_steady(thread);
+}
+
+static ALWAYS_INLINE word forward(const struct probe_thread *thread, const word *args, bool is_any)
+{
+    void *target = thread->repeat.target;
+    return is_any
+               ? ((word(*)(word, word, word, word, word))target)(args[0], args[1], args[2], args[3], args[4])
+               : ((word(*)(word, word, word))target)(args[0], args[1], args[2]);
+}
+
+static ALWAYS_INLINE bool is_empty(word result, const word *args, bool is_any)
+{
+    return !(int)result && !*(const int *)args[is_any ? 3 : 1];
+}
+
+static NOINLINE word end_untimed(struct retest *test, struct probe_thread *thread, word *args, word result,
+                                 bool is_alone)
+{
+    struct mpi_call *call = &test->call;
+    call->base.thread = thread;
+    call->base.span.end = wire_clock_read(thread->counter);
+    call->args = args;
+    call->result = result;
+    if (is_alone)
+        probe_pace_observe(thread, call->base.span.end, false);
+    return conclude(call, test->request, test->since, false);
+}
+
+static ALWAYS_INLINE word retest_untimed(struct probe_thread *thread, word *args, bool is_any)
+{
+    struct retest test;
+    prepare(&test, thread, args, is_any);
+    probe_call_reopen(thread, &test.call.base, false);
+    word result = forward(thread, args, is_any);
+    bool is_alone = probe_call_reclaim(thread);
+    if (UNLIKELY(!is_alone || !is_empty(result, args, is_any) || !probe_pace_is_in_tick(&thread->pace)))
+        return end_untimed(&test, thread, args, result, is_alone);
+    probe_call_refold_untimed(thread);
+    probe_call_release(thread);
+    return result;
+}
+
+/* A sample is timed between fences. So is an empty stretch before it, which gives the clock's own time. */
+static NOINLINE word retest_timed(struct probe_thread *thread, word *args, bool is_any)
+{
+    struct retest test;
+    struct mpi_call *call = &test.call;
+    prepare(&test, thread, args, is_any);
+    bool is_sample = !thread->pace.left && probe_pace_is_steady(thread);
     uint64_t ready = 0;
     if (is_sample) {
         wire_clock_fence();
         ready = wire_clock_read(thread->counter);
         wire_clock_fence();
     }
-    uint64_t begin = probe_call_reopen(thread, &call.base, timed);
-    word result = is_any ? ((word(*)(word, word, word, word, word))repeat->target)(args[0], args[1], args[2],
-                                                                                   args[3], args[4])
-                         : ((word(*)(word, word, word))repeat->target)(args[0], args[1], args[2]);
+    uint64_t begin = probe_call_reopen(thread, &call->base, true);
+    word result = forward(thread, args, is_any);
     if (is_sample)
         wire_clock_fence();
-    uint64_t end = timed ? wire_clock_read(thread->counter) : 0;
+    uint64_t end = wire_clock_read(thread->counter);
     bool is_alone = probe_call_reclaim(thread);
-    bool is_empty = !(int)result && !*(const int *)args[is_any ? 3 : 1];
-    if (LIKELY(!timed && is_alone && is_empty && probe_pace_is_in_tick(&thread->pace))) {
-        probe_call_refold_untimed(thread);
-        probe_call_release(thread);
-        return result;
-    }
-    end = timed ? end : wire_clock_read(thread->counter);
     if (is_alone)
-        probe_pace_observe(thread, end, timed);
-    if (LIKELY(timed && is_alone && is_empty && probe_call_refold(thread, begin, end))) {
+        probe_pace_observe(thread, end, true);
+    if (LIKELY(is_alone && is_empty(result, args, is_any) && probe_call_refold(thread, begin, end))) {
         if (probe_pace_is_steady(thread))
             probe_pace_grant(thread, ready, begin, end);
         probe_call_release(thread);
         return result;
     }
-    call.base.thread = thread;
-    call.base.span.begin = begin;
-    call.base.span.end = end;
-    call.args = args;
-    call.result = result;
-    return conclude(&call, request, since, timed);
-}
-
-static NOINLINE word retest_timed(struct probe_thread *thread, word *args, bool is_any)
-{
-    return retest(thread, args, is_any, true);
+    call->base.thread = thread;
+    call->base.span.begin = begin;
+    call->base.span.end = end;
+    call->args = args;
+    call->result = result;
+    return conclude(call, test.request, test.since, true);
 }
 
 /* MPI_Testany has a count before its requests, and an index after them. */
@@ -109,7 +146,7 @@ static ALWAYS_INLINE word run(unsigned number, word *args, const void *caller, b
     if (UNLIKELY(!thread || thread->repeat.symbol != number || !args[is_any] ||
                  (is_any && (int)args[0] != 1) || !probe_call_claim_repeat(thread, caller)))
         return mpi_dispatch(number, args, caller);
-    return LIKELY(probe_pace_skips(&thread->pace)) ? retest(thread, args, is_any, false)
+    return LIKELY(probe_pace_skips(&thread->pace)) ? retest_untimed(thread, args, is_any)
                                                    : retest_timed(thread, args, is_any);
 }
 
