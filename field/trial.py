@@ -70,7 +70,8 @@ class Trial:
         yield check_stacks(report)
         if self.shares:
             ranks = ("--ranks", self.timed_ranks) if self.timed_ranks else ()
-            yield check_shares(self.shares(profiled, account.report(setting, "--tree", *ranks)))
+            tree = account.report(setting, "--tree", *ranks)
+            yield check_shares(self.shares(profiled, tree), tree)
         yield check_finding(self.diagnosis, self.host_losses(profiled), report)
 
 
@@ -106,9 +107,12 @@ def check_stacks(report: Report) -> Verdict:
     return Verdict("stacks", whole >= LEAST_WHOLE_STACKS, f"{whole:.2%} of {sampling['samples']:,} complete")
 
 
-def check_shares(shares: Shares) -> Verdict:
+def check_shares(shares: Shares, report: Report) -> Verdict:
     apart = 100 * max(abs(own - sonde) for own, sonde in shares.values())
-    details = (f"{name}: {own:.1%} by its timers, {sonde:.1%} by sonde" for name, (own, sonde) in shares.items())
+    details = [f"{name}: {own:.1%} by its timers, {sonde:.1%} by sonde" for name, (own, sonde) in shares.items()]
+    if apart > MOST_POINTS_APART:
+        queued = max((row["queued_ns"] for row in report["placement"]), default=0)
+        details.append(f"a rank waited up to {queued / 1e9:.2f} s for a core, which counts only in its calls")
     return Verdict("shares", apart <= MOST_POINTS_APART, f"at most {apart:.1f} points apart", tuple(details))
 
 

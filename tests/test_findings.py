@@ -162,6 +162,16 @@ def test_placement(allowed, needlessly, packages, expected):
     assert [row["pinned"] for row in report()["placement"]] == [expected != "unpinned"] * 2
 
 
+@pytest.mark.parametrize(("queued", "warned"), [(60 * MS, False), (140 * MS, True)])
+def test_the_tree_warns_of_one_rank_that_waits_for_its_cpu(queued, warned):
+    threads = {
+        rank: record(31, 0, str(rank), str(rank), 0, 100 + rank, 8, 1, 0, 1002 * MS, 1002 * MS - waited, waited, 0)
+        for rank, waited in enumerate([queued, 0])
+    }
+    write_workers(("a", 400, 600), ("a", 400, 600), threads=threads)
+    assert ("of the time a thread waited" in run(SONDE, "report", "run", "--tree").stdout) == warned
+
+
 @pytest.mark.parametrize(("queued", "expected"), [(0, ["load_imbalance"]), (700 * MS, ["busy_host"])])
 def test_steps_that_a_lack_of_cpus_makes_uneven_are_not_blamed(queued, expected):
     for rank in range(2):

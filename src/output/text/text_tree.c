@@ -63,14 +63,15 @@ static void write_view(const struct page *page, enum tree_direction direction)
     page_table(page, &table);
 }
 
-/* Calls are timed by the wall clock, and the rest by CPU time. */
+/* Calls are timed by the wall clock, and the rest by CPU time. A twentieth of waiting can move their
+ * shares by a few points. */
 static void warn_of_queueing(const struct page *page)
 {
     uint64_t queued = 0;
     vector_for_each (row, &page->report->placement)
         queued += row->queued / MAX(page->ranks, 1);
     uint64_t wall = page->report->balance.mean.wall;
-    if (queued > wall / 10)
+    if (queued > wall / 20)
         buffer_print(
             page->out,
             "\n  For %.0f%% of the time a thread waited for a CPU. That counts only in calls, so their "
