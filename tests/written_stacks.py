@@ -6,7 +6,7 @@ import itertools
 from written_runs import MS, chunk, fields, record, signed
 
 SAMPLES = 4
-CPU, CALLS = 0, 1
+CPU, CALLS, SYSTEM = 0, 1, 6
 NATIVE, SCRIPT, CALL, MARK = range(4)
 FIRST_TICK = 10**12
 
@@ -20,6 +20,7 @@ class Stacks:
         self.nodes = [None]
         self.totals = collections.defaultdict(collections.Counter)
         self.timeline = []
+        self.intervals = []
 
     def frame(self, word):
         if word == "cut":
@@ -54,6 +55,11 @@ class Stacks:
         self.totals[0, CALLS][self.node(stack)] += count
         return self
 
+    def system(self, earlier, later, count, each, track=0):
+        """Intervals with `each` milliseconds in the kernel, between samples whose stacks part at these."""
+        self.intervals.append((track, self.node(earlier), self.node(later), count, each * MS))
+        return self
+
     def table(self):
         parents, kinds, addresses, siblings = [], [], [], collections.Counter()
         for parent, frame in self.nodes[1:]:
@@ -67,6 +73,10 @@ class Stacks:
             order = sorted(rows)
             nodes += [node - before for before, node in itertools.pairwise([0, *order])]
             counts += [rows[node] for node in order]
+        for track, earlier, later, count, each in self.intervals:
+            groups += [track, SYSTEM, earlier, 1, each]
+            nodes.append(later)
+            counts.append(count)
         columns = parents, kinds, addresses, groups, nodes, counts, [0] * len(counts)
         return fields(*(fields(*column) for column in columns))
 

@@ -3,6 +3,7 @@
 #include "analysis/paths.h"
 
 #include "analysis/regions.h"
+#include "analysis/system_edges.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "store/samples.h"
@@ -424,6 +425,7 @@ void paths_init(struct paths *paths, struct run *run, const struct selection *se
         if (recording->is_outline || !has_selected_track(&builder))
             continue;
         stack_table_load(&builder.table, recording);
+        system_edges_share(&builder.table);
         merge_tree(&builder);
         add_samples(&builder);
         add_calls(&builder);
