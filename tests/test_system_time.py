@@ -6,9 +6,9 @@ from written_runs import MS, Span, write_rank
 from written_stacks import Stacks
 
 
-def system_time_of(stacks):
+def system_time_of(stacks, threads=1):
     """In milliseconds, by the function that it is laid to."""
-    write_rank(0, [Span("MPI_Finalize", 400 * MS, 401 * MS)], size=1, **stacks.options())
+    write_rank(0, *[[Span("MPI_Wait", 400 * MS, 401 * MS)]] * threads, size=1, **stacks.options())
     folded = run(SONDE, "export", "run", "--format", "folded", "--metric", "system", "-o", "-").stdout
     rows = (line.rsplit(" ", 1) for line in folded.splitlines())
     return {stack.split(";")[-2].split()[0]: int(time) / MS for stack, time in rows}
@@ -42,3 +42,13 @@ def test_a_call_passes_its_gain_to_those_inside_it():
 def test_a_call_with_one_sample_gets_nothing():
     stacks = Stacks().sample("main:10 fill:21", 10).sample("main:11 solve:31", 10)
     assert system_time_of(stacks.system("main:10", "main:11", 10, 3)) == {"main": 30}
+
+
+def test_each_of_many_threads_has_its_own_rate():
+    stacks = Stacks()
+    for track in range(128):
+        stacks.sample("main:10 fill:21", 40, track).sample("main:11 solve:31", 400, track)
+        stacks.system("main:10", "main:11", 10, 2, track).system("main:11", "main:10", 10, 2, track)
+        if track % 2:
+            stacks.system("main:10 fill:21", "main:10 fill:21", 30, 2, track)
+    assert system_time_of(stacks, 128) == pytest.approx({"fill": 64 * 100, "main": 64 * 40})

@@ -6,9 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Each track takes a pass over the tree, so one whose edges have less of the table's time is left alone. */
-#define LEAST_SHARE 0.001
-
 struct node_time {
     /* These three include the nodes below. */
     double samples;
@@ -17,11 +14,13 @@ struct node_time {
     double edges;     /* Those that have time, and at which the stacks part here. */
     double claimed;
     double factor; /* For all that is inside. */
+    bool is_listed;
 };
 
 struct track_totals {
     struct stack_total *first;
     struct stack_total *end;
+    VECTOR(uint32_t) nodes; /* Those of its stacks, in order, and without the root. */
 };
 
 static bool has_metric(const struct stack_table *table, const struct stack_total *total, uint32_t metric)
@@ -46,9 +45,34 @@ static uint32_t shared_node(const struct stack_table *table, const struct stack_
     return inner == outer || table->nodes.items[inner].parent == outer ? outer : 0;
 }
 
-static void add_up(const struct stack_table *table, struct track_totals track, struct node_time *times)
+static void list_path(const struct stack_table *table, struct track_totals *track, struct node_time *times,
+                      uint32_t node)
 {
-    for (const struct stack_total *total = track.first; total < track.end; total++) {
+    for (; node && !times[node].is_listed; node = table->nodes.items[node].parent) {
+        times[node].is_listed = true;
+        *vector_add(&track->nodes) = node;
+    }
+}
+
+static int compare_nodes(const void *a, const void *b)
+{
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static void list_nodes(const struct stack_table *table, struct track_totals *track, struct node_time *times)
+{
+    for (const struct stack_total *total = track->first; total < track->end; total++) {
+        if (has_metric(table, total, METRIC_CPU) || has_metric(table, total, METRIC_SYSTEM))
+            list_path(table, track, times, total->node);
+        if (has_metric(table, total, METRIC_SYSTEM))
+            list_path(table, track, times, (uint32_t)total->site);
+    }
+    vector_sort(&track->nodes, compare_nodes);
+}
+
+static void add_up(const struct stack_table *table, const struct track_totals *track, struct node_time *times)
+{
+    for (const struct stack_total *total = track->first; total < track->end; total++) {
         if (has_metric(table, total, METRIC_CPU))
             times[total->node].samples += (double)total->count;
         if (!has_metric(table, total, METRIC_SYSTEM))
@@ -61,7 +85,8 @@ static void add_up(const struct stack_table *table, struct track_totals track, s
             times[total->site].edges += (double)total->count;
         }
     }
-    for (size_t node = table->nodes.count - 1; node; node--) {
+    for (size_t left = track->nodes.count; left; left--) {
+        uint32_t node = track->nodes.items[left - 1];
         struct node_time *parent = &times[table->nodes.items[node].parent];
         parent->samples += times[node].samples;
         parent->inside += times[node].inside;
@@ -91,36 +116,40 @@ static void claim(struct stack_total *edge, struct node_time *earlier, struct no
     edge->weight = to_weight((double)edge->weight - granted * (before + after));
 }
 
-/* Stored stacks end where they part, so a call's claim is spread as the time inside it is. */
-static void share_track(const struct stack_table *table, struct track_totals track)
+/* Stored stacks end where they part, so a call's claim is spread as the time inside it is. `times` is zero
+ * before and after. */
+static void share_track(const struct stack_table *table, struct track_totals *track, struct node_time *times)
 {
-    struct node_time *times = memory_zeroed(table->nodes.count, sizeof *times);
+    list_nodes(table, track, times);
     add_up(table, track, times);
-    for (struct stack_total *total = track.first; total < track.end; total++)
+    for (struct stack_total *total = track->first; total < track->end; total++)
         if (is_edge(table, total))
             claim(total, &times[total->site], &times[total->node]);
     times->factor = 1;
-    for (size_t node = 1; node < table->nodes.count; node++)
-        times[node].factor = times[table->nodes.items[node].parent].factor *
-                             (1 + times[node].claimed / fmax(times[node].inside, 1));
-    for (struct stack_total *total = track.first; total < track.end; total++)
+    vector_for_each (node, &track->nodes)
+        times[*node].factor = times[table->nodes.items[*node].parent].factor *
+                              (1 + times[*node].claimed / fmax(times[*node].inside, 1));
+    for (struct stack_total *total = track->first; total < track->end; total++)
         if (has_metric(table, total, METRIC_SYSTEM))
             total->weight = to_weight((double)total->weight * times[shared_node(table, total)].factor);
-    free(times);
+    *times = (struct node_time){0};
+    vector_for_each (node, &track->nodes)
+        times[*node] = (struct node_time){0};
+    vector_deinit(&track->nodes);
 }
 
 void system_edges_share(struct stack_table *table)
 {
-    double whole = 0;
-    vector_for_each (total, &table->totals)
-        if (total->metric == METRIC_CPU || total->metric == METRIC_SYSTEM)
-            whole += (double)total->weight;
+    struct stack_total *totals = table->totals.items;
+    struct node_time *times = NULL;
     for (size_t first = 0, end = 0; first < table->totals.count; first = end) {
-        struct stack_total *totals = table->totals.items;
-        double in_edges = 0;
+        bool has_edges = false;
         for (; end < table->totals.count && totals[end].track == totals[first].track; end++)
-            in_edges += is_edge(table, &totals[end]) ? (double)totals[end].weight : 0;
-        if (in_edges > LEAST_SHARE * whole)
-            share_track(table, (struct track_totals){totals + first, totals + end});
+            has_edges |= is_edge(table, &totals[end]);
+        if (!has_edges)
+            continue;
+        times = times ? times : memory_zeroed(table->nodes.count, sizeof *times);
+        share_track(table, &(struct track_totals){.first = totals + first, .end = totals + end}, times);
     }
+    free(times);
 }

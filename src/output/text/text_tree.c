@@ -72,11 +72,11 @@ static void warn_of_queueing(const struct page *page)
         queued += row->queued / MAX(page->ranks, 1);
     uint64_t wall = page->report->balance.mean.wall;
     if (queued > wall / 20)
-        buffer_print(
-            page->out,
-            "\n  For %.0f%% of the time a thread waited for a CPU. That counts only in calls, so their "
-            "shares are too high.",
-            page_percent(queued, wall));
+        buffer_print(page->out,
+                     "\n  For %.0f%% of the time a thread waited for a CPU. That counts only in traced "
+                     "calls, so their "
+                     "shares are too high.",
+                     page_percent(queued, wall));
 }
 
 void text_write_tree(const struct report *report, struct text_style style, struct buffer *out)
