@@ -136,6 +136,16 @@ def test_otf2_queues_are_streams_of_their_device():
     }
 
 
+def test_otf2_of_one_rank_of_a_large_job_has_few_files():
+    write_rank(0, [send(MS, 2 * MS, 99_999), receive(3 * MS, 4 * MS, 50_000)], size=100_000)
+    export("otf2")
+    assert read_otf2() == ({"MPI_Send": 1, "MPI_Recv": 1}, 1)
+    listing = run("otf2-print", "out/traces.otf2").stdout
+    assert 'Receiver: 99999 ("rank 99999 (not exported)"' in listing
+    assert 'Sender: 50000 ("rank 50000 (not exported)"' in listing
+    assert len(os.listdir("out/traces")) == 2 * (3 + 256)
+
+
 def test_otf2_collectives():
     write_pop_example()
     export("otf2")

@@ -11,6 +11,10 @@
 #include <errno.h>
 #include <fnmatch.h>
 
+enum {
+    MOST_UNNAMED_RANKS = 256 /* A location takes two files, so further ones share the last. */
+};
+
 struct writer {
     struct walk walk;
     struct export_folder *folder;
@@ -20,6 +24,7 @@ struct writer {
     struct map communicator_index;
     VECTOR(uint64_t) counts;         /* By location. */
     VECTOR(uint64_t) rank_locations; /* Plus 1. */
+    VECTOR(size_t) absent_ranks;     /* By location past the tracks. */
     OTF2_StringRef strings;
 };
 
@@ -110,22 +115,33 @@ static int take_part(const struct export_part *part, struct scanner answer)
     return writer->folder->failure;
 }
 
-/* Past the tracks, locations stand for the ranks that are only named as peers. */
+/* Returns its number, plus 1. */
+static uint64_t add_empty_location(struct writer *writer, size_t rank)
+{
+    OTF2_Archive_CloseEvtWriter(writer->archive,
+                                OTF2_Archive_GetEvtWriter(writer->archive, writer->counts.count));
+    define_locally(writer, writer->counts.count, NULL);
+    vector_add(&writer->counts);
+    *vector_add(&writer->absent_ranks) = rank;
+    return writer->counts.count;
+}
+
+/* Past the tracks, locations stand for the ranks that are only named as peers, and for those between them. */
 static void add_peers(struct writer *writer)
 {
     vector_for_each (communicator, &writer->communicators)
-        vector_extend(
-            &writer->rank_locations,
-            (size_t)communicator->members.ranges.items[communicator->members.ranges.count - 1].last + 1,
-            sizeof(uint64_t));
-    vector_for_each (location, &writer->rank_locations) {
-        if (!*location && !writer->folder->failure) {
-            OTF2_Archive_CloseEvtWriter(writer->archive,
-                                        OTF2_Archive_GetEvtWriter(writer->archive, writer->counts.count));
-            define_locally(writer, writer->counts.count, NULL);
-            vector_add(&writer->counts);
-            *location = writer->counts.count;
-        }
+        vector_for_each (range, &communicator->members.ranges)
+            for (size_t rank = (size_t)range->first; rank <= (size_t)range->last; rank++) {
+                uint64_t *location = vector_extend(&writer->rank_locations, rank + 1, sizeof *location);
+                if (!*location && !writer->folder->failure)
+                    *location = add_empty_location(writer, rank);
+            }
+    size_t unnamed = 0;
+    for (size_t rank = 0; rank < writer->rank_locations.count; rank++) {
+        uint64_t *location = &writer->rank_locations.items[rank];
+        if (!*location && !writer->folder->failure)
+            *location =
+                unnamed++ < MOST_UNNAMED_RANKS ? add_empty_location(writer, rank) : writer->counts.count;
         --*location;
     }
 }
@@ -204,14 +220,13 @@ static void define_locations(struct writer *writer)
                                                     : OTF2_LOCATION_TYPE_CPU_THREAD,
                                            writer->counts.items[i], own ? (uint32_t)*own : track->process);
     }
-    for (size_t rank = 0; rank < writer->rank_locations.count; rank++) {
-        if (writer->rank_locations.items[rank] < walk->tracks.count)
-            continue;
-        OTF2_StringRef name = take_string(writer, string_format("rank %zu (not exported)", rank));
+    for (size_t i = 0; i < writer->absent_ranks.count; i++) {
+        OTF2_StringRef name =
+            take_string(writer, string_format("rank %zu (not exported)", writer->absent_ranks.items[i]));
         OTF2_GlobalDefWriter_WriteLocationGroup(out, group, name, OTF2_LOCATION_GROUP_TYPE_PROCESS, 0,
                                                 OTF2_UNDEFINED_LOCATION_GROUP);
-        OTF2_GlobalDefWriter_WriteLocation(out, writer->rank_locations.items[rank], name,
-                                           OTF2_LOCATION_TYPE_CPU_THREAD, 0, group++);
+        OTF2_GlobalDefWriter_WriteLocation(out, walk->tracks.count + i, name, OTF2_LOCATION_TYPE_CPU_THREAD,
+                                           0, group++);
     }
 }
 
@@ -273,6 +288,7 @@ void otf2_write(struct export_request *request, struct export_folder *folder)
     vector_deinit(&writer.communicators);
     vector_deinit(&writer.counts);
     vector_deinit(&writer.rank_locations);
+    vector_deinit(&writer.absent_ranks);
     map_deinit(&writer.communicator_index);
     walk_deinit(&writer.walk);
 }
