@@ -35,8 +35,7 @@ def test_a_stored_runs_stacks_keep_their_names_and_weights():
     result = report(of=folder)
     assert (result["functions"][0]["name"], result["functions"][0]["self_ns"]) == ("smooth", 248_743_687)
     assert (result["allocations"][0]["function"], result["allocations"][0]["peak_bytes"]) == ("fill", 64 << 20)
-    assert (
-        ";main;fill;[system] 30704000\n"
-        in run(SONDE, "export", folder, "-f", "folded", "--metric", "system", "-o", "-").stdout
-    )
+    system = run(SONDE, "export", folder, "-f", "folded", "--metric", "system", "-o", "-").stdout
+    assert ";main;fill;[system] 77452645\n" in system
+    assert sum(int(line.split()[-1]) for line in system.splitlines()) == 182_535_687
     assert run(SONDE, "print", folder, "--samples").stdout.count(" sample ") == result["sampling"]["samples"] == 76

@@ -32,10 +32,12 @@ def places():
 def test_a_cycle_is_named_while_it_lasts_and_after_the_kill():
     with running("ring", 4):
         (finding,) = wait_until(lambda: [one for one in faults() if len(one["evidence"]) == 4])
-        assert places() == {
+        expected = {
             ("waiting", "MPI_Barrier", "ring", "main"): [3],
             ("waiting", "MPI_Recv", "take", "ring", "main"): [0, 1, 2],
         }
+        # A rank's callers are known from its first sample in the call, which may come later.
+        wait_until(lambda: places() == expected)
     assert (finding["id"], finding["ranks"], finding["line"]) == ("deadlock", [0, 1, 2], line_of(SOURCE, "MPI_Recv"))
     assert "rank 0 waits for rank 1, which waits for rank 2, which waits for rank 0." in finding["text"]
     assert finding["evidence"][2].startswith("Rank 2 is in MPI_Recv from rank 0 with tag 7, called by take")
