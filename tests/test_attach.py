@@ -104,8 +104,9 @@ def test_large_and_deep_stacks_are_whole(refused):
     assert ("through ptrace" in notes(data)) == (refused == EVENTS)
 
 
-def test_a_stack_that_has_moved_on_gets_no_wrong_caller():
-    observe([target(), "wait", "alternate=1"])
+@pytest.mark.parametrize("flags", ["", "-DIN_A_LIBRARY", "-DIN_A_LIBRARY -fno-plt"])
+def test_a_stack_that_has_moved_on_gets_no_wrong_caller(flags):
+    observe([target(*flags.split()), "wait", f"alternate={0.2 if flags else 1}"])
     path, callers = [], []
     for row in report("--tree")["top_down"]:
         path[row["depth"] :] = [row["name"]]

@@ -77,7 +77,11 @@ KEEP static int true_caller(void)
 
 KEEP static int bystander(void)
 {
+#ifdef IN_A_LIBRARY
+    return usleep(300) + 1;
+#else
     return spin(100000) + 1;
+#endif
 }
 
 /* The slot that says who called the big frame soon says something else. */

@@ -140,30 +140,52 @@ static uint64_t address_of(const struct native_walker *native, size_t position)
     return native->modules[event_site_module(frame)].bias + event_site_offset(frame);
 }
 
-/* Whether the next frame out made a direct call, and that to another function than this frame's. */
+#if defined(__x86_64__)
+/* The address that an instruction names relative to its end; or with `through_pointer`, the one stored there.
+ */
+static uint64_t destination(struct space *space, uint64_t end, bool through_pointer)
+{
+    int32_t distance;
+    if (!space_read_constant(space, end - sizeof distance, &distance, sizeof distance))
+        return 0;
+    uint64_t address = end + (uint64_t)(int64_t)distance;
+    return !through_pointer || space_read_live(space, address, &address, sizeof address) ? address : 0;
+}
+
+/* What was called, past a stub that leads to a library; or 0 if the code does not tell. */
+static uint64_t callee_before(struct space *space, uint64_t returns_to)
+{
+    uint8_t code[8];
+    if (!space_read_constant(space, returns_to - 6, code, 2))
+        return 0;
+    if (code[1] != 0xe8)
+        return code[0] == 0xff && code[1] == 0x15 ? destination(space, returns_to, true) : 0;
+    uint64_t callee = destination(space, returns_to, false);
+    if (!space_read_constant(space, callee, code, sizeof code))
+        return 0;
+    const uint8_t *jump = memmem(code, sizeof code, "\xff\x25", 2);
+    return jump ? destination(space, callee + (uint64_t)(jump - code) + 6, true) : callee;
+}
+#else
+static uint64_t callee_before(struct space *space, uint64_t returns_to)
+{
+    (void)space;
+    (void)returns_to;
+    return 0;
+}
+#endif
+
+/* Whether the next frame out is known to have called another function than this frame's. */
 static bool caller_called_another(struct scribe *scribe, size_t position)
 {
-#if defined(__x86_64__)
     const struct native_walker *native = &scribe->unwinder.native;
-    uint64_t returns_to = address_of(native, position + 1) + 1;
-    uint8_t code[8];
-    int32_t distance;
-    if (!space_read_constant(scribe->space, returns_to - 5, code, 5) || code[0] != 0xe8)
-        return false;
-    memcpy(&distance, code + 1, sizeof distance);
-    uint64_t callee = returns_to + (uint64_t)(int64_t)distance;
+    uint64_t callee = callee_before(scribe->space, address_of(native, position + 1) + 1);
     uint32_t module = native_known_module(native, callee);
     struct frame_entry entry;
-    /* A stub, which jumps through a pointer, may lead anywhere. */
-    return module && space_read_constant(scribe->space, callee, code, sizeof code) &&
-           !memmem(code, sizeof code, "\xff\x25", 2) &&
-           frame_table_find(&scribe->memory, &native->modules[module], callee, &entry) &&
-           address_of(native, position) - entry.code.begin >= entry.code.end - entry.code.begin;
-#else
-    (void)scribe;
-    (void)position;
-    return false;
-#endif
+    return callee &&
+           (module != event_site_module(native->frames[position].frame) ||
+            (module && frame_table_find(&scribe->memory, &native->modules[module], callee, &entry) &&
+             address_of(native, position) - entry.code.begin >= entry.code.end - entry.code.begin));
 }
 
 /* Frames beyond the copy were read after the thread ran on. They count if the walk before, which was made
