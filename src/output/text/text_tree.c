@@ -74,8 +74,7 @@ static void warn_of_queueing(const struct page *page)
     if (queued > wall / 20)
         buffer_print(page->out,
                      "\n  For %.0f%% of the time a thread waited for a CPU. That counts only in traced "
-                     "calls, so their "
-                     "shares are too high.",
+                     "calls, so their shares are too high.",
                      page_percent(queued, wall));
 }
 
